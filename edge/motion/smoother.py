@@ -1,6 +1,7 @@
 """An adaptive-gain moving average: still at rest, and without lag when a channel really moves."""
 
 import math
+import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ _LID_SPEEDUP = 2.0  # a real eyelid can shut between two frames
 _POSE_SOFTENING = 0.2  # a steep response would turn a slow turn of the head into visible steps
 # For each pose axis: the degrees or metres that count as a weight of 1, and its limits.
 _POSE = np.array([(20, -180, 180)] * 3 + [(0.1, -20, 20)] * 2 + [(0.5, -20, 20)], np.float32)
+_pack_pose = struct.Struct(f"{len(POSE_AXES)}d").pack_into  # a quarter of the time that numpy takes over a tuple
 _HOLD_SECONDS = 0.1  # a face missed for a frame or two is not yet gone
 _REST_SECONDS = 0.15  # time constant of the return to rest
 
@@ -119,7 +121,7 @@ class FaceSmoother:
 
     def __init__(self, settings: SmoothingSettings | str = "natural") -> None:
         self._smoother = Smoother(EXPRESSIONS, settings, pose=True)
-        self._shapes, self._pose = np.split(self._smoother.inputs, [SHAPES])
+        self._shapes, self._pose = self._smoother.inputs[:SHAPES], self._smoother.inputs[SHAPES:].data
         self._last: Floats = np.zeros(len(CHANNELS), np.float32)
         self._seen = -math.inf
         self._visitor: int | None = None
@@ -137,8 +139,9 @@ class FaceSmoother:
         if face.visitor != self._visitor:
             self._smoother.reset()
         left, up, distance = face.position
-        self._shapes[:] = face.expression
-        self._pose[:] = (*face.head, left, up, distance - REST_DISTANCE)
+        yaw, pitch, roll = face.head
+        self._shapes[...] = face.expression
+        _pack_pose(self._pose, 0, yaw, pitch, roll, left, up, distance - REST_DISTANCE)
         self._last = self._smoother.advance(seconds)
         self._seen, self._visitor = seconds, face.visitor
         return self._last

@@ -4,12 +4,9 @@ import struct
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from edge.frame import Frame
 
 FLOAT32, INT32, BOOLEAN = -1, -2, -3  # big-endian, and JSON's words. A form from 0 up is text with so many decimals.
-_WIDEST = 20  # bytes of one number
 _EXTRAS = 15
 
 
@@ -32,18 +29,18 @@ class Number(NamedTuple):
 
     def of(self, frame: Frame) -> float:
         """For the difference of two weights."""
-        return self.scale * float(frame.values[self.place - _WEIGHTS] - frame.values[self.minus - _WEIGHTS])
+        return self.scale * float(frame.values[self.place - WEIGHTS] - frame.values[self.minus - WEIGHTS])
 
 
 Part: TypeAlias = bytes | Number
 
 YAW, PITCH, ROLL, X, Y, Z = map(Number, range(1, 7))
 EXTRA = tuple(map(Number, range(7, 7 + _EXTRAS)))  # what an encoder passes besides the frame
-_WEIGHTS = 7 + _EXTRAS
+WEIGHTS = 7 + _EXTRAS
 
 
 def weight(index: int, minus: int | None = None) -> Number:
-    return Number(_WEIGHTS + index, minus=0 if minus is None else _WEIGHTS + minus)
+    return Number(WEIGHTS + index, minus=0 if minus is None else WEIGHTS + minus)
 
 
 def text(pattern: bytes, *numbers: Number, form: int) -> list[Part]:
@@ -59,7 +56,7 @@ def binary_size(parts: Iterable[Part]) -> int:
 
 class Layout:
     def __init__(self, parts: Sequence[Part], channels: int, extras: int = 0) -> None:
-        from edge.protocols.render import render  # brings numba, which a program that only decodes can do without
+        from edge.protocols.render import gather, render  # these bring numba, which a decoder can do without
 
         fixed, fields, scales = bytearray(), [], []
         for part in (*parts, Number(0)):  # the last field only ends the fixed bytes
@@ -68,14 +65,12 @@ class Layout:
             else:
                 fields.append((len(fixed), part.place, part.minus, part.form))
                 scales.append(part.scale * 10 ** max(part.form, 0))
-        self._numbers, out = np.zeros(_WEIGHTS + channels), np.zeros(len(fixed) + _WIDEST * len(fields), np.uint8)
-        self._weights, self._pack = self._numbers[_WEIGHTS:], struct.Struct(f"{6 + extras}d").pack_into
-        self._tables = self._numbers, np.array(fields, np.int32), np.array(scales, float), np.array(fixed), out
-        self._render, self._header = render, self._numbers[1:_WEIGHTS].data
-        self.content = out.data
+        self._memory, numbers, weights, out = gather(fields, scales, bytes(fixed), channels)
+        self._header, self._weights, self._pack = numbers[1:].data, weights, struct.Struct(f"{6 + extras}d").pack_into
+        self._render, self.content = render, out.data
 
     def write(self, frame: Frame, *extras: float) -> memoryview:
         """A view of `content`, which the next call overwrites."""
-        self._weights[:] = frame.values
-        self._pack(self._header, 0, *frame.head, *frame.position, *extras)
-        return self.content[: self._render(*self._tables)]
+        self._weights[...] = frame.values
+        self._pack(self._header, 0, *(frame.head + frame.position + extras))
+        return self.content[: self._render(self._memory)]

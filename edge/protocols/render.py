@@ -1,30 +1,66 @@
 """The kernel that writes every datagram. In Python, five encoders took an eighth of the base model's time."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from edge.motion.compiled import compiled
-from edge.protocols.layout import BOOLEAN, FLOAT32, INT32
-from firmware_bridge.common.arrays import Floats, Ints
+from edge.protocols.layout import BOOLEAN, FLOAT32, INT32, WEIGHTS
+from firmware_bridge.common.arrays import Floats
 
+Bytes: TypeAlias = NDArray[np.uint8]
+
+_WIDEST = 20  # bytes of one number
+_INDEX_BYTES = 48  # where each of the six parts starts
 _WORDS = np.frombuffer(b"falsetrue", np.uint8)
 _MINUS, _POINT, _ZERO = b"-.0"
 
 
-@compiled("i8(f8[::1], i4[:, ::1], f8[::1], u1[::1], u1[::1])")
-def render(numbers: Floats, fields: Ints, scales: Floats, fixed: NDArray[Any], out: NDArray[Any]) -> int:
-    """Each field is: where its preceding `fixed` bytes end, its number, a number to subtract, and its form."""
+def gather(
+    fields: Sequence[Sequence[int]], scales: Sequence[float], fixed: bytes, channels: int
+) -> tuple[Bytes, Floats, Floats, Bytes]:
+    """One block for `render`, since numba takes longer over five arguments than over a datagram.
+
+    Also returns its parts that change: the numbers before the weights, the weights, and the datagram.
+    Each field is: where its preceding `fixed` bytes end, its number, a number to subtract, and its form.
+    """
+    tables = [np.zeros(WEIGHTS), np.array(scales, float), np.array(fields, np.int32), np.zeros(channels, np.float32)]
+    parts = [*(table.tobytes() for table in tables), fixed, bytes(len(fixed) + _WIDEST * len(fields))]
+    starts = np.cumsum([_INDEX_BYTES, *map(len, parts[:-1])], dtype=np.int64)
+    memory = np.frombuffer(bytearray().join([starts.tobytes(), *parts]), np.uint8)
+    _, numbers, _, _, weights, _, out = np.split(memory, starts)
+    return memory, numbers.view(np.float64), weights.view(np.float32), out
+
+
+@register_jitable
+def _number(numbers: Floats, weights: Floats, place: int) -> float:
+    return float(numbers[place] if place < WEIGHTS else weights[place - WEIGHTS])
+
+
+@compiled("i8(u1[::1])")
+def render(memory: Bytes) -> int:
+    """Writes the datagram, and returns its length."""
+    at = memory[:_INDEX_BYTES].view(np.int64)
+    numbers, scales = memory[at[0] : at[1]].view(np.float64), memory[at[1] : at[2]].view(np.float64)
+    fields, weights = memory[at[2] : at[3]].view(np.int32), memory[at[3] : at[4]].view(np.float32)
+    fixed, out = memory[at[4] :], memory[at[5] :]
     taken = end = 0
-    for row in range(len(fields)):
-        count, form = fields[row, 0] - taken, fields[row, 3]
+    for row in range(len(scales)):
+        count, place, minus, form = (
+            fields[4 * row] - taken,
+            fields[4 * row + 1],
+            fields[4 * row + 2],
+            fields[4 * row + 3],
+        )
         for i in range(count):
             out[np.uint64(end + i)] = fixed[np.uint64(taken + i)]  # unsigned indices let the copy be vectorised
         taken, end = taken + count, end + count
-        if row == len(fields) - 1:
+        if row == len(scales) - 1:
             break
-        value = (numbers[fields[row, 1]] - numbers[fields[row, 2]]) * scales[row] + 0.0
+        value = (_number(numbers, weights, place) - _number(numbers, weights, minus)) * scales[row] + 0.0
         if not abs(value) < 1e15:
             value = 0.0
         if form in (FLOAT32, INT32):
