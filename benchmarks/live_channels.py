@@ -32,6 +32,7 @@ from firmware_bridge.common.channels import ARKIT
 from firmware_bridge.common.files import replacing, write_atomically
 
 HEADS = ("facecap_generic_draco_sparse.glb", "facecap_live.fbx", "rocketbox_male03.fbx")
+CACHE = Path(tempfile.gettempdir()) / "facewire-live-channels"
 LIVE, TARGET = 0.7, 48
 _PIXELS, _SPAN = 320, 0.36
 _YAW, _PITCH, _ROLL = 25, 15, 12  # degrees each way
@@ -61,7 +62,7 @@ def arkit_head(path: Path) -> Rig:
     return replace(rig, channels=ARKIT, morphs=tuple(shapes))
 
 
-def _frames(path: Path, count: int) -> Iterator[tuple[Floats, bytes]]:
+def _drawn(path: Path, count: int) -> Iterator[tuple[Floats, bytes]]:
     """True weights and a JPEG."""
     rig = arkit_head(path)
     surveyed, random = survey(rig), np.random.default_rng(list(path.name.encode()))
@@ -74,6 +75,10 @@ def _frames(path: Path, count: int) -> Iterator[tuple[Floats, bytes]]:
         yield weights, cv2.imencode(".jpg", picture)[1].tobytes()
 
 
+def reader_of(peer: Peer) -> Reader:
+    return lambda image: face.weights if (face := peer.track(image)) else None
+
+
 def _read_all(reader: Reader, jpegs: list[bytes]) -> Floats:
     """NaN where there is no face."""
     pictures = (cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) for jpeg in jpegs)
@@ -81,13 +86,13 @@ def _read_all(reader: Reader, jpegs: list[bytes]) -> Floats:
     return np.array([np.full(len(ARKIT), np.nan) if weights is None else weights for weights in readings])
 
 
-def _cached(path: Path, count: int, cache: Path, peer: Reader) -> tuple[Floats, list[bytes], Floats]:
+def rendered_frames(path: Path, count: int, cache: Path, peer: Reader) -> tuple[Floats, list[bytes], Floats]:
     """The truth, the frames and the peer's readings. They change only with the code that draws them."""
     code = [*sorted(Path(render.__file__).parent.glob("*.py")), Path(draw_weights.__code__.co_filename), Path(__file__)]
     key = hashlib.sha256(b"".join(file.read_bytes() for file in (path, *code))).hexdigest()[:12]
     stored = cache / f"{path.stem}-{count}-{key}.npz"
     if not stored.exists():
-        truth, jpegs = zip(*_frames(path, count), strict=True)
+        truth, jpegs = zip(*_drawn(path, count), strict=True)
         cache.mkdir(parents=True, exist_ok=True)
         with replacing(stored) as scratch:
             joined, ends = np.frombuffer(b"".join(jpegs), np.uint8), np.cumsum([len(jpeg) for jpeg in jpegs])
@@ -95,6 +100,11 @@ def _cached(path: Path, count: int, cache: Path, peer: Reader) -> tuple[Floats, 
     with np.load(stored) as arrays:
         frames = [part.tobytes() for part in np.split(arrays["jpegs"], arrays["ends"][:-1])]
         return arrays["truth"], frames, arrays["peer"]
+
+
+def channel_scores(readings: Floats, truth: Floats) -> Floats:
+    """NaN for a shape that the head lacks."""
+    return np.where(truth.any(axis=0), correlations(np.nan_to_num(readings), truth), np.nan)
 
 
 def _table(ours: Floats, peers: Floats, found: Floats, count: int) -> str:
@@ -146,9 +156,7 @@ def _picture(ours: Reader, peer: Reader) -> Image:
 @click.command(help=__doc__)
 @click.option("--data", envvar="FACEWIRE_DATA", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--frames", default=1000, show_default=True, type=click.IntRange(50), help="For each head.")
-@click.option(
-    "--cache", default=Path(tempfile.gettempdir()) / "facewire-live-channels", type=click.Path(path_type=Path)
-)
+@click.option("--cache", default=CACHE, type=click.Path(path_type=Path))
 @click.option("--table", type=click.Path(path_type=Path), help="Write the Markdown page here too.")
 @click.option("--picture", type=click.Path(path_type=Path), help="Draw a few frames beside each tracker's result.")
 def main(data: Path, frames: int, cache: Path, table: Path | None, picture: Path | None) -> None:
@@ -160,15 +168,11 @@ def main(data: Path, frames: int, cache: Path, table: Path | None, picture: Path
         frame = tracker.track(image, 0.0)
         return frame.values if frame.found else None
 
-    def peer(image: Image) -> Floats | None:
-        face = mediapipe.track(image)
-        return face.weights if face else None
-
-    scores, found = [], []
+    peer, scores, found = reader_of(mediapipe), [], []
     for name in HEADS:
-        truth, jpegs, peers = _cached(data / "rigs" / name, frames, cache, peer)
+        truth, jpegs, peers = rendered_frames(data / "rigs" / name, frames, cache, peer)
         both = (_read_all(ours, jpegs), peers)
-        scores.append([np.where(truth.any(axis=0), correlations(np.nan_to_num(one), truth), np.nan) for one in both])
+        scores.append([channel_scores(one, truth) for one in both])
         found.append([np.isfinite(one[:, 0]).mean() for one in both])
     by_tracker: Floats = np.array(scores).swapaxes(0, 1)
     page = _table(by_tracker[0], by_tracker[1], np.mean(found, axis=0), frames)

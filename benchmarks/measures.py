@@ -16,7 +16,7 @@ from firmware_bridge.common.channels import ARKIT
 
 Figures = dict[str, float]
 EYES = ("eyeBlinkLeft", "eyeBlinkRight")
-_CLIP_FRAMES = 300
+CLIP_FRAMES = 300
 _LIVELY = 0.08  # standard deviation of a channel that counts towards agreement
 _BLINK_SLACK = 3  # frames
 _PUFFED = slice(110, 261)
@@ -32,7 +32,7 @@ def correlation(one: Floats, other: Floats) -> float:
 
 
 def track_clips(contender: Contender, data: Path, *, raw: bool) -> list[Track]:
-    return [contender.clip(frames_of(path, _CLIP_FRAMES), raw=raw) for path in one_person_clips(data)]
+    return [contender.clip(frames_of(path, CLIP_FRAMES), raw=raw) for path in one_person_clips(data)]
 
 
 def lively_pairs(peer: list[Track], one: list[Track], other: list[Track]) -> Iterator[tuple[Floats, Floats]]:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from converters.base import occluders
-from converters.base.camera import degrade, recolour
+from converters.base.camera import degrade, recolour, sharpness
 from converters.base.dice import Dice, ramp
-from converters.base.raster import grid_of, into_crop, look_up
 from converters.base.samples import Samples
+from converters.base.views import grid_of, into_crop, look_up
 from edge.tracking.crop import CROP_PIXELS
 from edge.tracking.space import MIRROR, matching
 
@@ -23,8 +23,12 @@ _MIRRORED_MARKS = [
 
 @dataclass(frozen=True)
 class Batch:
-    inputs: Tensor  # the faces, then the rest
-    faces: Samples  # labels in each crop's frame; place holds the logarithm of the size
+    faces: Samples  # prepared, with labels in each crop's frame; place holds the logarithm of the size
+    absent: Tensor  # prepared crops with no face in place
+
+    @property
+    def inputs(self) -> Tensor:
+        return torch.cat([self.faces.image, self.absent])
 
 
 class Batches:
@@ -35,22 +39,24 @@ class Batches:
             torch.tensor(index, device=self._device)
             for index in (MIRROR, _MIRRORED_MARKS, matching("jaw|mouth|tongue|cheekPuff"))
         )
-        # Photos with a rare expression are drawn more often.
+        # Photos with a rare expression are drawn more often, and so are sharp and frontal ones, whose labels are best.
         strong = ramp(photos.expression, 0.25, 0.7) * (photos.expression_trust > 0.25)
         rarity = (strong / (strong.mean(0) + 0.004)).amax(1)
         self._odds = (0.4 + 0.6 * photos.shape_trust[:, 0]) * (1 + rarity / 8).sqrt()
+        detail = torch.cat([sharpness(images) for images in torch.split(photos.image, 512)])
+        self._odds *= (0.5 + detail.argsort().argsort() / len(detail)) * (1 + ramp(photos.pose[:, 0].abs(), 0.8, 0.4))
 
     def draw(self, size: int) -> Batch:
         def dice(share: float) -> Dice:
             return Dice(max(round(size * share), 1), self._device)
 
-        first_render = dice(0.215).below(len(self._renders) // 2) * 2
+        first_render = dice(0.23).below(len(self._renders) // 2) * 2
         parts = [
             self._crop(self._photos[dice(0.21).pick(self._odds).repeat_interleave(2)]),
-            self._crop(self._grafts[dice(0.045).below(len(self._grafts)).repeat_interleave(2)]),
+            self._crop(self._grafts[dice(0.035).below(len(self._grafts)).repeat_interleave(2)]),
             self._crop(self._renders[torch.stack([first_render, first_render + 1], 1).flatten()]),
         ]
-        faces = self._flip(Samples.join(parts))
+        faces = self.flip(Samples.join(parts))
         image = faces.image
         for start in (0, 1):  # both of a pair wear glasses, though not the same
             rows = slice(start, None, 14)
@@ -63,8 +69,14 @@ class Batches:
         # A hidden mouth is taught as resting, not guessed at.
         faces.expression[rows, self._mouth] *= ramp(hidden[:, 48:].mean(1, keepdim=True), 0.9, 0.5)
         faces.expression_trust[rows] *= ramp(hidden[:, 36:48].mean(1, keepdim=True), 0.6, 0.2)
-        absent = [recolour(self._scene(dice(0.05).count)), self._misplaced(dice(0.01))]
-        return Batch(degrade(torch.cat([image, *absent])), faces)
+        absent = [recolour(self._scene(dice(0.04).count)), self._misplaced(dice(0.01))]
+        inputs = degrade(torch.cat([image, *absent]))
+        faces.image = inputs[: len(faces)]
+        return Batch(faces, inputs[len(faces) :])
+
+    def photos(self, count: int) -> Samples:
+        """Crops from 0 to 1 of photos with known landmarks, with nothing added."""
+        return self._crop(self._photos[Dice(count, self._device).pick(self._odds * self._photos.shape_trust[:, 1])])
 
     def _scene(self, count: int) -> Tensor:
         dice = Dice(count, self._device)
@@ -82,21 +94,21 @@ class Batches:
     def _crop(self, samples: Samples) -> Samples:
         """Most crops are as good as tracking gives; some as rough as a detection or a quick move."""
         dice, (x, y, half, roll) = Dice(len(samples), self._device), samples.place.unbind(1)
-        error = dice.normal(1, 4) * (1 + 3.5 * dice.chance(0.16, 1) * dice.uniform(0.3, 1, 1))
+        error = dice.normal(0.8, 4) * (1 + 4.5 * dice.chance(0.16, 1) * dice.uniform(0.3, 1, 1))
         view = torch.stack(
             [x + 0.045 * half * error[:, 0], y + 0.045 * half * error[:, 1], half * (0.045 * error[:, 2]).exp(),
              roll + 0.065 * error[:, 3]], 1,
         )  # fmt: skip
         grid = grid_of(view, CROP_PIXELS, CROP_PIXELS)
         # Beyond the photo's edge: its last pixel, as at a frame's edge, or its mirror image, more like real context.
-        mirrored = 1 - ((grid + 1) % 4 - 2).abs()
-        image = look_up(samples.image / 255, torch.lerp(grid, mirrored, dice.chance(0.5, 1, 1, 1)))
+        grid.addcmul_(grid.clamp(-1, 1).sub_(grid), 2 * dice.chance(0.5, 1, 1, 1))
+        image = look_up(samples.image.float(), grid).div_(255)
         centre = into_crop(samples.place[:, None, :2], view)[:, 0]
         samples.place = torch.cat([centre, (half / view[:, 2]).log()[:, None], (roll - view[:, 3])[:, None]], 1)
         samples.image, samples.landmarks = image, into_crop(samples.landmarks, view)
         return samples
 
-    def _flip(self, faces: Samples) -> Samples:
+    def flip(self, faces: Samples) -> Samples:
         flipped = Dice(len(faces) // 2, self._device).chance(0.5, 1).repeat_interleave(2, 0) > 0
         sign = 1 - 2.0 * flipped
         faces.image = torch.where(flipped[..., None, None], faces.image.flip(3), faces.image)

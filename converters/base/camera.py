@@ -11,7 +11,7 @@ from converters.base.dice import Dice, ramp
 from edge.tracking.crop import CONTRAST, NOISE_FLOOR
 
 # One in so many pictures is taken at each share of full resolution. The count is odd, so a pair's two differ.
-_RESOLUTIONS = (1, 0.5, 1, 0.75, 1, 0.375, 1, 0.625, 0.875, 1, 0.28, 1, 0.5)
+_RESOLUTIONS = (1, 0.5, 1, 0.75, 1, 0.375, 1, 0.625, 1, 1, 0.28, 1, 1)
 
 
 def degrade(image: Tensor, resolutions: tuple[float, ...] = _RESOLUTIONS) -> Tensor:
@@ -35,7 +35,7 @@ def degrade(image: Tensor, resolutions: tuple[float, ...] = _RESOLUTIONS) -> Ten
         part, size = image[rows], (round(height * share / 8) * 8, round(width * share / 8) * 8)
         if share < 1:
             part = functional.interpolate(part, size, mode="area")
-        elif start % 4 == 0:
+        elif start % 8 == 0:
             softness = Dice(len(part), image.device).uniform(-1.3, 0.8, 1, 1, 1)
             part = torch.lerp(part, functional.avg_pool2d(part, 3, 1, 1, count_include_pad=False), softness)
         grain = torch.randn_like(part)
@@ -51,6 +51,13 @@ def recolour(image: Tensor) -> Tensor:
     dice = Dice(len(image), image.device)
     image = torch.lerp(image, image.flip(1), dice.chance(0.25, 1, 1, 1))
     return torch.lerp(image, 1 - image, dice.chance(0.12, 1, 1, 1))
+
+
+def sharpness(photos: Tensor) -> Tensor:
+    """Fine detail against contrast, in the middle of each photo from 0 to 255."""
+    quarter = photos.shape[2] // 4
+    middle = photos[:, 1, quarter:-quarter, quarter:-quarter].float()
+    return middle.diff(n=2, dim=1).abs().mean((1, 2)) / (middle.std((1, 2)) + 5)
 
 
 @cache
@@ -74,5 +81,6 @@ def prepare(image: Tensor) -> Tensor:
     """`edge.tracking.crop.prepare` for a batch of pictures from 0 to 255."""
     height, width = image.shape[2:]
     middle = image[:, :, height // 6 : height - height // 6, width // 6 : width - width // 6]
-    deviation, mean = torch.std_mean(middle, (1, 2, 3), correction=0, keepdim=True)
+    mean = middle.mean((1, 2, 3), keepdim=True)
+    deviation = (middle - mean).square_().mean((1, 2, 3), keepdim=True).sqrt()
     return (image - mean).mul_(CONTRAST / (deviation + NOISE_FLOOR)).clamp_(-128, 127)

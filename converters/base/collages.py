@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from converters.base.camera import degrade, recolour
 from converters.base.dice import Dice, ramp
-from converters.base.raster import grid_of, into_crop, look_up, out_of_crop
 from converters.base.samples import Samples
+from converters.base.views import grid_of, into_crop, look_up, out_of_crop
 from edge.tracking.detector import CELL, HEIGHT, UNIT, WIDTH
 
 # Crop sizes in pixels, the photo size that avoids aliasing there, and the odds of a face. Large ones go on first.

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 class Dice:
-    def __init__(self, count: int, device: torch.device) -> None:
+    def __init__(self, count: int, device: torch.device | str = "cpu") -> None:
         self.count, self.device = count, device
 
     def uniform(self, low: float = 0.0, high: float = 1.0, *shape: int) -> Tensor:

@@ -20,7 +20,7 @@ _MOUTH: Gestures = [
     (1.5, {"mouthPucker": 1}),
     (2, {"cheekPuff": 1.3}),
     (2.5, {"cheekPuff": 1.5, "mouthPucker": 0.7, "mouthPress": 0.4, "mouthShrug": 0.4}),
-    (1.8, {"cheekPuff": 1.2, "cheekPuffLeft": 1.6, "mouthPucker": 0.45, "mouthLeft": 0.4, "mouthShrugLower": 0.4}),
+    (2.2, {"cheekPuff": 1.0, "cheekPuffLeft": 1.6, "mouthPucker": 0.5, "mouthLeft": 0.6, "mouthShrugLower": 0.4}),
     (3.5, {"tongueOut": 1.5, "jawOpen": 0.55}),
     (1.5, {"tongueOut": 1.4, "jawOpen": 0.3, "mouthSmile": 0.6}),
     (1, {"mouthRollLower": 1, "mouthRollUpper": 1}),
@@ -74,12 +74,20 @@ BLINK = matching("eyeBlink")
 FULL_GAZE = 0.6  # radians that an eye turns at a weight of 1
 
 
-def _gesture(gestures: Gestures, dice: Dice) -> Tensor:
+def _table(gestures: Gestures) -> tuple[Tensor, Tensor]:
     table = torch.zeros(len(gestures), len(EXPRESSIONS))
     for row, (_, reaches) in enumerate(gestures):
         for pattern, reach in reaches.items():
             table[row, matching(pattern)] = reach
-    chosen = table.to(dice.device)[dice.pick(torch.tensor([float(odds) for odds, _ in gestures], device=dice.device))]
+    return torch.tensor([float(odds) for odds, _ in gestures]), table
+
+
+_TABLES = {"mouth": _table(_MOUTH), "lids": _table(_LIDS), "brows": _table(_BROWS)}
+
+
+def _gesture(part: str, dice: Dice) -> Tensor:
+    odds, table = _TABLES[part]
+    chosen = table[dice.pick(odds)]
     chosen = torch.where(dice.chance(0.5, 1) > 0, chosen, chosen[:, MIRROR])
     variation = dice.uniform(0.55, 1.15, len(EXPRESSIONS))
     return chosen * dice.uniform(0.02, 1.2, 1).sqrt() * (variation + variation[:, MIRROR]) / 2
@@ -87,12 +95,12 @@ def _gesture(gestures: Gestures, dice: Dice) -> Tensor:
 
 def draw_expressions(dice: Dice, gaze_free: Tensor, mixed: float) -> Tensor:
     """Weights (n, 54). The eyes stay as they are where `gaze_free` (n, 1) is 0; a share is `mixed` freely."""
-    weights = _gesture(_MOUTH, dice) + _gesture(_LIDS, dice) + _gesture(_BROWS, dice)
-    weights += _gesture(_MOUTH, dice) * dice.chance(0.3, 1) * dice.uniform(0.2, 0.9, 1)
+    weights = _gesture("mouth", dice) + _gesture("lids", dice) + _gesture("brows", dice)
+    weights += _gesture("mouth", dice) * dice.chance(0.3, 1) * dice.uniform(0.2, 0.9, 1)
     # Free mixes of single shapes keep channels apart that gestures move together.
-    mix = dice.uniform(0.15, 1, len(EXPRESSIONS)) * (dice.uniform(0, 1, len(EXPRESSIONS)) < dice.uniform(0.04, 0.2, 1))
+    mix = dice.uniform(0.15, 1, len(EXPRESSIONS)) * (dice.uniform(0, 1, len(EXPRESSIONS)) < dice.uniform(0.05, 0.25, 1))
     mix = torch.lerp(mix, mix.maximum(mix[:, MIRROR]), dice.chance(0.4, 1))
-    mix[:, TONGUE] = 0
+    mix[:, TONGUE] *= dice.chance(0.3)
     weights = torch.lerp(weights, mix, dice.chance(mixed, 1)).clamp(0, 1)
 
     sideways, upward = (dice.normal(0.38, 2) * dice.chance(0.8, 1) * gaze_free).clamp(-1, 1).chunk(2, 1)

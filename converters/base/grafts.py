@@ -5,8 +5,8 @@ from torch import Tensor
 
 from converters.base.dice import Dice, ramp
 from converters.base.expressions import BLINK, as_wink
-from converters.base.raster import grid_of, into_crop, look_up, out_of_crop
 from converters.base.samples import Samples
+from converters.base.views import grid_of, into_crop, look_up, out_of_crop
 from edge.tracking.space import matching
 
 # Landmarks of each eye, from the picture's left: corner, two on the upper lid, corner, two on the lower lid.

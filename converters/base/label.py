@@ -14,6 +14,8 @@ from firmware_bridge.common.channels import ARKIT, other_side
 from firmware_bridge.common.errors import FacewireError
 
 PHOTO_SIZE = 224
+RENDERS_IN_A_SHARD = 2000
+_MOST_YAW = 0.8  # radians
 _PAD = 64  # the peer's detector misses faces that fill the picture
 _ARKIT_MIRROR = [ARKIT.index(other_side(name)) for name in ARKIT]
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
@@ -58,7 +60,7 @@ def label_photos(source: Path, folder: Path, peer: Peer) -> None:
         landmarks = np.zeros((len(items), 478, 3), np.float32)
         for row, item in enumerate(items):
             photo = square(decode(photos[names[item]](), names[item]), PHOTO_SIZE)
-            padded = cv2.copyMakeBorder(photo, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_REPLICATE)
+            padded = _padded(photo)
             if face := peer.track(padded):
                 # The peer is not quite symmetric, and its two readings have partly independent errors.
                 mirrored = peer.track(cv2.flip(padded, 1))
@@ -68,3 +70,21 @@ def label_photos(source: Path, folder: Path, peer: Peer) -> None:
         return {"name": np.array(names)[items], "found": found, "weights": weights, "landmarks": landmarks}
 
     shards.fill(folder, len(names), 500, label)
+
+
+def label_renders(renders: Path, folder: Path, peer: Peer) -> None:
+    """The peer's reading of those that look like photos."""
+
+    def label(items: range) -> shards.Columns:
+        shard = shards.read(renders, items)
+        found, weights = np.zeros(len(items), bool), np.zeros((len(items), len(ARKIT)), np.float32)
+        for row in np.flatnonzero(shard["photo_like"] & (np.abs(shard["pose"][:, 0]) < _MOST_YAW)):
+            if face := peer.track(_padded(shard["image"][row].transpose(1, 2, 0))):
+                found[row], weights[row] = True, face.weights
+        return {"found": found, "weights": weights}
+
+    shards.fill(folder, shards.count(renders), RENDERS_IN_A_SHARD, label)
+
+
+def _padded(picture: Image) -> Image:
+    return cv2.copyMakeBorder(picture, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_REPLICATE)

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from converters.base.batches import Batch
+from converters.base.morphable import LEVEL
 from edge.tracking.space import EXPRESSIONS, matching
 
 _EMPHASIS = {
@@ -22,6 +23,7 @@ def _robust(error: Tensor, corner: float) -> Tensor:
 
 class BaseLoss:
     def __init__(self, device: torch.device) -> None:
+        self._level = torch.tensor([0, LEVEL], device=device)
         self._emphasis = torch.ones(len(EXPRESSIONS), device=device)
         for pattern, weight in _EMPHASIS.items():
             self._emphasis[matching(pattern)] = weight
@@ -35,12 +37,12 @@ class BaseLoss:
         # differs is jitter, or a missed change of expression.
         drift, pair_trust = error[::2] - error[1::2], trust[::2].minimum(trust[1::2])
         placed, on_model = faces.shape_trust.chunk(2, 1)
-        place_error, pose_error = got["place"] - faces.place, got["pose"] - faces.pose
+        place_error, pose_error = got["place"] - faces.place, got["pose"] - faces.pose - self._level
         identity_error = torch.where(faces.identity.isnan(), 0, got["identity"] - faces.identity.nan_to_num())
         is_face = (torch.arange(len(presence), device=presence.device) < len(faces)).float()
         return {
-            "expression": 10 * ((0.6 * _robust(error, 0.06) + 2.5 * error.square()) * trust).mean(),
-            "pairs": 5 * ((0.8 * _robust(drift, 0.02) + 2 * drift.square()) * pair_trust).mean(),
+            "expression": 10 * ((0.7 * _robust(error, 0.06) + 2 * error.square()) * trust).mean(),
+            "pairs": 5 * ((0.7 * _robust(drift, 0.02) + 2.2 * drift.square()) * pair_trust).mean(),
             "pose": 2 * (_robust(pose_error, 0.02) * placed).mean(),
             "place": 3 * (_robust(place_error, 0.01) * placed).mean(),
             "landmarks": 3 * (_robust(got["landmarks"] - faces.landmarks.flatten(1), 0.01) * on_model).mean(),

@@ -13,6 +13,7 @@ from torch import Tensor
 from edge.tracking.crop import CROP_METRES
 
 IDENTITIES = 40  # fitted and rendered; the rest move the skin by under 0.1 mm on average
+LEVEL = 0.07  # radians; the 3DMM at rest looks up this much beside a level head
 HALF_CROP = CROP_METRES * 50  # centimetres
 _STEADY = [0, 2, 14, 16, 27, 30, 33, 36, 39, 42, 45, 48, 54]  # landmarks that set a head's middle and size
 _STEADY_RADIUS = 6.06  # their root mean square distance from their mean, on the mean head
@@ -20,13 +21,13 @@ _PIVOT = (0.0, -1.65, -0.4)  # the crop's middle, from their mean
 
 
 class Morphable:
-    def __init__(self, data: Path, device: torch.device) -> None:
+    def __init__(self, data: Path) -> None:
         with np.load(data / "train/ict_facekit.npz") as file:
-            self.neutral = torch.tensor(file["neutral"], device=device)
-            self.identity = torch.tensor(file["identity"][:IDENTITIES], device=device).float()
-            self.expression = torch.tensor(file["expression"], device=device).float()
-            self.triangles = torch.tensor(file["triangles"], device=device).long()
-            self.landmarks = torch.tensor(file["landmarks68"], device=device).long()
+            self.neutral = torch.tensor(file["neutral"])
+            self.identity = torch.tensor(file["identity"][:IDENTITIES]).float()
+            self.expression = torch.tensor(file["expression"]).float()
+            self.triangles = torch.tensor(file["triangles"]).long()
+            self.landmarks = torch.tensor(file["landmarks68"]).long()
             starts = file["part_vertex_start"].tolist()
             self.parts = {name: slice(*starts[index : index + 2]) for index, name in enumerate(file["part_names"])}
 

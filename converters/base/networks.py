@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from converters.base.fused import norm_and_clamp
 from converters.base.samples import IDENTITY_OUTPUTS
 from converters.quantize.graph import INPUT, Graph, Layer
 from edge.tracking import detector
@@ -15,6 +16,7 @@ from edge.tracking.space import EXPRESSIONS
 from firmware_bridge.common.arrays import Floats
 
 _SPREAD = 1.2
+_CPU_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 _PATCH = 4  # the first layer reads patches of 4×4 pixels
 
 
@@ -46,12 +48,22 @@ class Conv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # The norm makes up for the missing step.
-        kernel = _rounded(self.weight)[0].view(len(self.weight), self.size, self.size, -1).permute(0, 3, 1, 2)
-        padding, odd = divmod(self.size - self.stride, 2)
+        x = self._convolve(x, _rounded(self.weight)[0])
+        if self.training and x.is_cpu and x.dtype == torch.bfloat16:
+            return norm_and_clamp(x, self.norm, relu=self.relu)
+        x = self.norm(x)
+        return functional.relu6(x, inplace=True) if self.relu else x
+
+    def _convolve(self, x: Tensor, weights: Tensor) -> Tensor:
+        if x.shape[2:] == (self.stride, self.stride) == (self.size, self.size):
+            return functional.linear(x.permute(0, 2, 3, 1).flatten(1), weights)[..., None, None]
+        kernel = weights.view(len(weights), self.size, self.size, -1).permute(0, 3, 1, 2)
+        groups, (padding, odd) = len(kernel) if self.depthwise else 1, divmod(self.size - self.stride, 2)
+        if odd and self.depthwise and x.is_cpu:  # in bfloat16 a stride is 15 times slower than dropping pixels
+            return functional.conv2d(x, kernel, None, 1, padding + 1, 1, groups)[:, :, 1::2, 1::2]
         if odd:  # TensorFlow Lite puts the odd pixel of padding last
             x = functional.pad(x, (0, 1, 0, 1))
-        x = self.norm(functional.conv2d(x, kernel, None, self.stride, padding, 1, len(kernel) if self.depthwise else 1))
-        return functional.relu6(x, inplace=True) if self.relu else x
+        return functional.conv2d(x, kernel, None, self.stride, padding, 1, groups)
 
     def export(self, graph: Graph) -> None:
         assert self.norm.running_var is not None and self.norm.running_mean is not None
@@ -135,8 +147,8 @@ class Network(nn.Module):
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         """Outputs are (n, rows, columns, channels)."""
-        with torch.autocast("cuda", torch.bfloat16, enabled=inputs.is_cuda):
-            features = self.trunk((inputs / CONTRAST).contiguous(memory_format=torch.channels_last))
+        with torch.autocast(inputs.device.type, torch.bfloat16, self.training and (inputs.is_cuda or _CPU_BFLOAT16)):
+            features = self.trunk(inputs.contiguous(memory_format=torch.channels_last) / CONTRAST)
         joined = functional.linear(features.float().permute(0, 2, 3, 1), self._head_weights(), self.heads.bias)
         values = torch.split(joined, list(self._outputs.values()), 3)
         return dict(zip(self._outputs, values, strict=True))

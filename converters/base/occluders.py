@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from converters.base.dice import Dice, ramp
-from converters.base.raster import grid_of, into_crop, look_up
+from converters.base.views import grid_of, into_crop, look_up
 
 
 def _pixels(image: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """Packing labelled photos into compact files, which are all that a training machine needs of them."""
 
+import csv
+import hashlib
 from pathlib import Path
 
 import cv2
@@ -9,8 +11,11 @@ from converters.base import shards
 from converters.base.fit import PEER_POINTS
 from converters.base.label import decode, list_photos, square
 from converters.base.lettering import letter
+from firmware_bridge.common.channels import ARKIT
 
 PACKED_SIZE = 192
+# FairFace photos that show what the peer cannot see, as picked out by a vision model.
+SPOTTED = Path(__file__).with_name("spotted.csv")
 _LETTERED = 8  # one scene in so many
 
 
@@ -19,6 +24,7 @@ def pack_photos(source: Path, labels_folder: Path, folder: Path, *, faces: bool)
     photos, labels = list_photos(source), shards.load(labels_folder)
     wanted = ~np.char.startswith(labels["name"], "val/") if faces else ~labels["found"]
     rows = np.flatnonzero(wanted)
+    spotted = {row["sha256"]: row["channel"] for row in csv.DictReader(SPOTTED.read_text().splitlines())}
 
     def pack(items: range) -> shards.Columns:
         chosen = rows[items]
@@ -30,11 +36,15 @@ def pack_photos(source: Path, labels_folder: Path, folder: Path, *, faces: bool)
             cv2.imencode(".webp", picture, [cv2.IMWRITE_WEBP_QUALITY, quality])[1].ravel()
             for picture, quality in zip(pictures, qualities, strict=True)
         ]
+        weights = labels["weights"][chosen].astype(np.float16)
+        for row, name in zip(weights, labels["name"][chosen], strict=True):
+            if channel := spotted.get(hashlib.sha256(photos[name]()).hexdigest()[:16]):
+                row[ARKIT.index(channel)] = 1
         return {
             "webp": np.concatenate(encoded),
             "ends": np.cumsum([len(picture) for picture in encoded]),
             "found": labels["found"][chosen],
-            "weights": labels["weights"][chosen].astype(np.float16),
+            "weights": weights,
             "points": labels["landmarks"][chosen][:, PEER_POINTS].astype(np.float16),
         }
 

@@ -1,8 +1,8 @@
 """Labelled pictures held on the training device."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -22,6 +22,7 @@ class Samples:
     landmarks: Tensor
     identity: Tensor
     shape_trust: Tensor  # (n, 2): of pose and place, then of landmarks and identity
+    photo_like: Tensor  # a photo, or a head that wears one
 
     def __len__(self) -> int:
         return len(self.image)
@@ -30,6 +31,26 @@ class Samples:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
     @classmethod
+    def from_arrays(cls, columns: Mapping[str, Any]) -> Self:
+        return cls(**{name: torch.from_numpy(column) for name, column in columns.items()})
+
+    @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
         parts = list(parts)
         return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    @classmethod
+    def gather(cls, parts: Iterable[Self], count: int) -> Self:
+        """The first `count` of them, without the second copy in memory that `join` needs."""
+        whole, done = None, 0
+        for part in parts:
+            if whole is None:
+                whole = part[torch.zeros(count, dtype=torch.long)]
+            for name, column in vars(part[: max(count - done, 0)]).items():
+                getattr(whole, name)[done : done + len(column)] = column
+            done += len(part)
+        assert whole is not None
+        return whole
+
+    def to(self, device: torch.device) -> Self:
+        return type(self)(**{name: column.to(device) for name, column in vars(self).items()})

@@ -25,7 +25,7 @@ def fill(folder: Path, count: int, size: int, make: Callable[[range], Columns]) 
     with tqdm(total=count, desc=folder.name, mininterval=2) as progress:
         for start in range(0, count, size):
             items = range(start, min(start + size, count))
-            path = folder / f"{items.start:07}-{items.stop:07}.npz"
+            path = _path(folder, items)
             if not path.exists():
                 for shorter in folder.glob(f"{items.start:07}-*.npz"):
                     shorter.unlink()
@@ -33,13 +33,32 @@ def fill(folder: Path, count: int, size: int, make: Callable[[range], Columns]) 
             progress.update(len(items))
 
 
-def each(folder: Path) -> Iterator[Columns]:
+def _path(folder: Path, items: range) -> Path:
+    return folder / f"{items.start:07}-{items.stop:07}.npz"
+
+
+def _read(path: Path) -> Columns:
+    with np.load(path) as shard:
+        return dict(shard)
+
+
+def read(folder: Path, items: range) -> Columns:
+    return _read(_path(folder, items))
+
+
+def _paths(folder: Path) -> list[Path]:
     paths = sorted(folder.glob("[0-9]*.npz"))
     if not paths:
         raise FacewireError(f"{folder} is empty, so an earlier step has not run. `facewire base all` runs them all.")
-    for path in paths:
-        with np.load(path) as shard:
-            yield dict(shard)
+    return paths
+
+
+def count(folder: Path) -> int:
+    return sum(len(range(*map(int, path.stem.split("-")))) for path in _paths(folder))
+
+
+def each(folder: Path) -> Iterator[Columns]:
+    return map(_read, _paths(folder))
 
 
 def load(folder: Path) -> Columns:

@@ -39,9 +39,9 @@ def join(surfaces: list[Surface]) -> Surface:
     return Surface(points, torch.cat(triangles), uv, gain, paint)
 
 
-def _tube(rings: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+def _tube(rings: int) -> tuple[Tensor, Tensor, Tensor]:
     """Each vertex's ring and angle, and the triangles, which face out when ring 0 is in front."""
-    index = torch.arange(rings * _SEGMENTS, device=device).view(rings, _SEGMENTS)
+    index = torch.arange(rings * _SEGMENTS).view(rings, _SEGMENTS)
     beside = index.roll(-1, 1)
     corners = [
         torch.stack([index[:-1], index[1:], beside[1:]], 2),
@@ -56,8 +56,8 @@ def _painted(points: Tensor, triangles: Tensor, paint: Tensor) -> Surface:
 
 def eyeballs(centres: Tensor, gaze: tuple[Tensor, Tensor], lid_heights: Tensor, white: Tensor, dice: Dice) -> Surface:
     """Both eyes, from their centres (n, 2, 3), the upper lids' heights (n, 2) and the light's colour (n, 1, 3)."""
-    ring, around, triangles = _tube(len(_EYE_RINGS), dice.device)
-    degrees = torch.tensor(_EYE_RINGS, device=dice.device)[ring]
+    ring, around, triangles = _tube(len(_EYE_RINGS))
+    degrees = torch.tensor(_EYE_RINGS)[ring]
     polar = degrees.deg2rad() * dice.uniform(0.92, 1.2, 1)
     ball = torch.stack([polar.sin() * around.cos(), polar.sin() * around.sin(), polar.cos()], 2)
     normals = ball @ rotation(*gaze, torch.zeros_like(gaze[0])).mT
@@ -82,7 +82,7 @@ def eyeballs(centres: Tensor, gaze: tuple[Tensor, Tensor], lid_heights: Tensor, 
 
 def tongue(amount: Tensor, upper_lip: Tensor, lower_lip: Tensor, colour: Tensor, dice: Dice) -> Surface:
     """A flattened tube over the lower lip (n, 3), out by `amount` (n,). At 0 it has no surface."""
-    ring, around, triangles = _tube(_TONGUE_RINGS, dice.device)
+    ring, around, triangles = _tube(_TONGUE_RINGS)
     from_tip = (ring / (_TONGUE_RINGS - 1)).square()
     out = amount[:, None] * dice.uniform(1.3, 4.0, 1)
     along = out - from_tip * (out + 2.5)  # centimetres past the lip

@@ -10,8 +10,8 @@ from firmware_bridge.common.arrays import Floats, Image, Ints
 
 OPAQUE, MASK, BLEND = range(3)
 _NEAREST = 0.02  # metres; nothing nearer to the camera is drawn
-_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-_inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
+kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
 _F = np.float32
 
 
@@ -28,7 +28,7 @@ class Surface(NamedTuple):
     cutoffs: Floats
 
 
-@_kernel
+@kernel
 def add_morphs(positions: Floats, weights: Floats, starts: Ints, vertices: Ints, moves: Floats) -> None:
     for channel in range(len(weights)):
         if weights[channel]:
@@ -37,9 +37,9 @@ def add_morphs(positions: Floats, weights: Floats, starts: Ints, vertices: Ints,
                     positions[vertices[entry], axis] += weights[channel] * moves[entry, axis]
 
 
-@_kernel
-def smooth_normals(positions: Floats, triangles: Ints, smoothing: Ints) -> Floats:
-    """A unit normal for each smoothing number."""
+@kernel
+def area_normals(positions: Floats, triangles: Ints, smoothing: Ints) -> Floats:
+    """A normal for each smoothing number, whose length grows with the surface around it."""
     normals = np.zeros((smoothing.max() + 1, 3), np.float32)
     for index in range(len(triangles)):
         a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
@@ -50,6 +50,13 @@ def smooth_normals(positions: Floats, triangles: Ints, smoothing: Ints) -> Float
             normals[smoothing[a], axis] += area
             normals[smoothing[b], axis] += area
             normals[smoothing[c], axis] += area
+    return normals
+
+
+@kernel
+def smooth_normals(positions: Floats, triangles: Ints, smoothing: Ints) -> Floats:
+    """A unit normal for each smoothing number."""
+    normals = area_normals(positions, triangles, smoothing)
     for index in range(len(normals)):
         scale = 1 / math.sqrt(normals[index, 0] ** 2 + normals[index, 1] ** 2 + normals[index, 2] ** 2 + 1e-36)
         for axis in range(3):
@@ -57,15 +64,15 @@ def smooth_normals(positions: Floats, triangles: Ints, smoothing: Ints) -> Float
     return normals
 
 
-@_inlined
-def _mix(values: Floats, a: int, b: int, c: int, column: int, to_b: float, to_c: float) -> float:
+@inlined
+def mix(values: Floats, a: int, b: int, c: int, column: int, to_b: float, to_c: float) -> float:
     first: float = values[a, column]
     mixed: float = first + to_b * (values[b, column] - first) + to_c * (values[c, column] - first)
     return mixed
 
 
-@_inlined
-def _taps(materials: Ints, material: int, u: float, v: float) -> tuple[int, int, int, int, np.float32, np.float32]:
+@inlined
+def texel_taps(materials: Ints, material: int, u: float, v: float) -> tuple[int, int, int, int, np.float32, np.float32]:
     """The four texels around a point of a repeating texture, and how far it lies across and down."""
     first, width, height = materials[material, 0], materials[material, 1], materials[material, 2]
     x, y = (u - np.floor(u)) * _F(width) + _F(0.5), (v - np.floor(v)) * _F(height) + _F(0.5)
@@ -75,8 +82,8 @@ def _taps(materials: Ints, material: int, u: float, v: float) -> tuple[int, int,
     return top + left, top + right, bottom + left, bottom + right, x - _F(column), y - _F(row)
 
 
-@_inlined
-def _sample(texels: Image, taps: tuple[int, int, int, int, np.float32, np.float32], column: int) -> float:
+@inlined
+def sample(texels: Image, taps: tuple[int, int, int, int, np.float32, np.float32], column: int) -> float:
     a, b, c, d, across, down = taps
     top = _F(texels[a, column]) * (_F(1) - across) + _F(texels[b, column]) * across
     bottom = _F(texels[c, column]) * (_F(1) - across) + _F(texels[d, column]) * across
@@ -84,7 +91,7 @@ def _sample(texels: Image, taps: tuple[int, int, int, int, np.float32, np.float3
     return value
 
 
-@_kernel
+@kernel
 def rasterize(screen: Floats, surface: Surface, width: int, height: int) -> tuple[Ints, Floats, Floats]:
     """For the nearest solid and the nearest see-through surface of each pixel: triangle, place in it, 1 / distance.
 
@@ -117,10 +124,10 @@ def rasterize(screen: Floats, surface: Surface, width: int, height: int) -> tupl
                     continue
                 to_b, to_c, layer = to_b * near_b / near, to_c * near_c / near, 0
                 if mode != OPAQUE:
-                    taps = _taps(
-                        materials, material, _mix(uv, a, b, c, 0, to_b, to_c), _mix(uv, a, b, c, 1, to_b, to_c)
+                    taps = texel_taps(
+                        materials, material, mix(uv, a, b, c, 0, to_b, to_c), mix(uv, a, b, c, 1, to_b, to_c)
                     )
-                    alpha = _sample(texels, taps, 3) * _mix(colours, a, b, c, 3, to_b, to_c) / 255
+                    alpha = sample(texels, taps, 3) * mix(colours, a, b, c, 3, to_b, to_c) / 255
                     layer = int(mode == BLEND and alpha < 0.9)
                     if alpha < (cutoffs[material] if mode == MASK else 0.03) or near < nearness[layer, y, x]:
                         continue
@@ -129,7 +136,7 @@ def rasterize(screen: Floats, surface: Surface, width: int, height: int) -> tupl
     return hits, places, nearness
 
 
-@_kernel
+@kernel
 def shade(
     picture: Image, hits: Ints, places: Floats, nearness: Floats, open_air: Floats, normals: Floats, surface: Surface,
     light: Floats,
@@ -145,15 +152,15 @@ def shade(
                 a, b, c, material = triangles[index, 0], triangles[index, 1], triangles[index, 2], owners[index]
                 to_b, to_c = places[layer, y, x, 0], places[layer, y, x, 1]
                 i, j, k = smoothing[a], smoothing[b], smoothing[c]
-                nx, ny = _mix(normals, i, j, k, 0, to_b, to_c), _mix(normals, i, j, k, 1, to_b, to_c)
-                nz = _mix(normals, i, j, k, 2, to_b, to_c)
+                nx, ny = mix(normals, i, j, k, 0, to_b, to_c), mix(normals, i, j, k, 1, to_b, to_c)
+                nz = mix(normals, i, j, k, 2, to_b, to_c)
                 scale = (_F(-1) if nz < -0.3 else _F(1)) / np.sqrt(nx * nx + ny * ny + nz * nz + _F(1e-12))
                 direct = max((nx * light[0, 0] + ny * light[0, 1] + nz * light[0, 2]) * scale, _F(0))
                 ambient = _F(0.6) + (_F(0.4) * nz + _F(0.15) * ny) * scale
-                taps = _taps(materials, material, _mix(uv, a, b, c, 0, to_b, to_c), _mix(uv, a, b, c, 1, to_b, to_c))
-                alpha = _sample(texels, taps, 3) * _mix(colours, a, b, c, 3, to_b, to_c) / _F(255) if layer else _F(1)
+                taps = texel_taps(materials, material, mix(uv, a, b, c, 0, to_b, to_c), mix(uv, a, b, c, 1, to_b, to_c))
+                alpha = sample(texels, taps, 3) * mix(colours, a, b, c, 3, to_b, to_c) / _F(255) if layer else _F(1)
                 for column in range(3):
-                    value = _sample(texels, taps, column) * _mix(colours, a, b, c, column, to_b, to_c)
+                    value = sample(texels, taps, column) * mix(colours, a, b, c, column, to_b, to_c)
                     if not materials[material, 5]:
                         lit = (direct * light[1, column] + ambient * light[2, column]) * open_air[y, x]
                         value *= np.sqrt(lit)  # light adds up linearly, and texels are near to squared

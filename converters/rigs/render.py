@@ -69,7 +69,9 @@ class Renderer:
         picture[0] = light.background[::-1]
         picture[1:] = picture[0]
         lamp = np.array([direction, light.colour, light.ambient], np.float32)
-        raster.shade(picture, hits, places, nearness, self._open_air(nearness[0], view), normals, self._surface, lamp)
+        distance, pixel = _distance(view), view.span / min(self.width, self.height)
+        depth = np.maximum(nearness[0] * distance**2, distance - 0.15)  # true near the face
+        raster.shade(picture, hits, places, nearness, open_air(depth, pixel), normals, self._surface, lamp)
         return picture
 
     def centred(self, view: View) -> View:
@@ -102,14 +104,13 @@ class Renderer:
         screen[:, 1] = (self.height - 1) / 2 - (positions[:, 1] + view.up) * focal * screen[:, 2]
         return raster.rasterize(screen, self._surface, self.width, self.height)
 
-    def _open_air(self, nearness: Floats, view: View) -> Floats:
-        """How much light reaches each pixel. Without it an open mouth is as bright as a cheek."""
-        distance = _distance(view)
-        depth = np.maximum(nearness * distance**2, distance - 0.15)  # near the face, metres towards the camera
-        reach = 1 + 2 * round(_HOLLOW_REACH / 2 / view.span * min(self.width, self.height))
-        hollow = np.maximum(cv2.blur(depth, (reach, reach)) - depth, 0) * np.float32(4 / _HOLLOW_REACH)
-        light: Floats = 1 / (1 + hollow * hollow)
-        return light
+
+def open_air(depth: Floats, pixel_metres: float) -> Floats:
+    """How much light reaches each pixel, from its metres towards the camera. It keeps an open mouth dark."""
+    reach = 1 + 2 * round(_HOLLOW_REACH / 2 / pixel_metres)
+    hollow = np.maximum(cv2.blur(depth, (reach, reach)) - depth, 0) * np.float32(4 / _HOLLOW_REACH)
+    light: Floats = 1 / (1 + hollow * hollow)
+    return light
 
 
 def _distance(view: View) -> float:
