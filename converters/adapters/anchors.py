@@ -23,12 +23,13 @@ def plausible_expressions(count: int, random: np.random.Generator) -> Floats:
     odds = random.uniform(0, 0.1, (count, 1)) * np.ones(len(EXPRESSIONS))
     odds[:, _MAIN] = 0.25
     mixes = random.random(shape) ** 1.5 * (random.random(shape) < odds)
+    mixes[:, matching("eyeBlink")] *= 1.6  # most blinks go all the way
     mixes = np.where(random.random((count, 1)) < 0.8, np.maximum(mixes, mixes[:, MIRROR]), mixes)
     return (mixes + random.normal(0, 0.02, shape)).clip(0, 1).astype(np.float32)
 
 
-def anchors(examples: Examples, channels: Ints, count: int, seed: int, wiring: Wiring) -> Examples:
-    """Their weights use only these channels."""
+def anchors(examples: Examples, channels: Ints, unmade: Ints, count: int, seed: int, wiring: Wiring) -> Examples:
+    """Their weights use only these channels, and leave the `unmade` expressions at rest."""
     reader = train(
         examples.weights,
         examples.expressions,
@@ -36,7 +37,8 @@ def anchors(examples: Examples, channels: Ints, count: int, seed: int, wiring: W
         seed,
         Wiring(*wiring[::-1]),
     )
-    wanted = plausible_expressions(count, np.random.default_rng(seed))
+    expressions = plausible_expressions(count, np.random.default_rng(seed))
+    wanted = expressions * ~np.isin(range(len(EXPRESSIONS)), unmade)
     importance = np.ones(len(EXPRESSIONS), np.float32)
     importance[_MAIN] = _MAIN_WEIGHT
     weights, momentum, energy = np.zeros((3, count, examples.weights.shape[1]), np.float32)
@@ -49,4 +51,4 @@ def anchors(examples: Examples, channels: Ints, count: int, seed: int, wiring: W
         momentum += 0.2 * (gradient - momentum)
         energy += 0.1 * (np.square(gradient).max(axis=1, keepdims=True) - energy)
         weights = (weights - _RATE * (1 - step / _STEPS) * momentum / (np.sqrt(energy) + 1e-6)).clip(0, 1)
-    return Examples(wanted, weights, examples.found)
+    return Examples(expressions, weights, examples.found)

@@ -75,6 +75,12 @@ def test_a_rig_with_its_own_names_is_learned(trained, renderer):
         assert max(weights, key=weights.get) == name
 
 
+@pytest.mark.parametrize("beside", ["eyeBlinkLeft", "mouthSmile|eyeSquint|cheekSquint", "eyeLookDown"])
+def test_a_blink_shuts_the_learned_lid_whatever_else_the_face_does(trained, beside):
+    weights = answer(trained[0], f"eyeBlinkLeft|{beside}")
+    assert weights["Key 2"] > 0.85 and "Key 3" not in weights
+
+
 def test_the_report_shows_pictures_and_keeps_names_as_text(trained):
     page = trained[0].with_suffix(".adapter.html").read_text()
     assert "&lt;b&gt;Key 1" in page
