@@ -1,11 +1,12 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.13
 VENV ?= .venv
 BIN = $(VENV)/bin
 TEST_EXTRAS = dev,adapt,foreign,studio,train
 # Pinned, so that a CPU build that pip can find is kept. Without one, pip takes a CUDA build of several GB.
 TORCH = torch==2.13.0
 
-.PHONY: demo test lint test-installs wheel
+.PHONY: demo test lint test-installs test-newest wheel
 
 demo: $(VENV)/.runtime
 	$(BIN)/facewire display --source demo --bars $(if $(shell test -t 0 && echo terminal),--loop)
@@ -33,6 +34,15 @@ test-installs: $(VENV)/.tests wheel
 	$(PYTHON) -m venv --clear .venv-git
 	.venv-git/bin/pip install --quiet "git+file://$(CURDIR)"
 	FACEWIRE_COMMAND=$(CURDIR)/.venv-git/bin/facewire $(BIN)/python -m pytest tests/edge/test_main_job.py
+
+# A newer Python gets newer libraries.
+test-newest: wheel
+	$(NEWEST_PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install --quiet "$$(echo dist/*.whl)[studio]" \
+		dynamixel-sdk hypothesis playwright pylivelinkface pytest python-osc
+	FACEWIRE_COMMAND=$(CURDIR)/.venv-newest/bin/facewire .venv-newest/bin/python -m pytest \
+		tests/edge/test_main_job.py tests/converters/animation/studio/test_server.py \
+		tests/converters/animation/studio/test_pictures.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
