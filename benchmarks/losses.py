@@ -5,6 +5,7 @@ All are then scored in float, on the crops that the shipped tracker places.
 """
 
 import itertools
+import os
 import tempfile
 import time
 from collections.abc import Iterable
@@ -21,7 +22,7 @@ from benchmarks.measures import CLIP_FRAMES, agreement, track_clips
 from converters.base.label import decode
 from converters.base.networks import Network, base_network
 from converters.base.peer import Peer, go_offline
-from converters.base.reconstruction import WEIGHTS
+from converters.base.reconstruction import WEIGHTS, feature_network
 from converters.base.steps import base_steps
 from converters.base.train import load_weights, train
 from converters.base.workshop import Workshop
@@ -94,8 +95,10 @@ def compare(workshop: Workshop, exam: Exam, start: Path, steps: int) -> None:
 @click.option("--data", envvar="FACEWIRE_DATA", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--work", default="facewire-training", type=click.Path(exists=True, path_type=Path))
 @click.option("--start", default="checkpoints/base.pt", type=click.Path(exists=True, path_type=Path))
-@click.option("--steps", default=200, show_default=True, type=click.IntRange(1))
+@click.option("--steps", default=150, show_default=True, type=click.IntRange(1))
 def main(data: Path, work: Path, start: Path, steps: int) -> None:
+    feature_network()  # while there is a network to fetch it over
+    os.environ["HF_HUB_OFFLINE"] = "1"
     go_offline()
     compare(Workshop(work, data), Exam(data), start, steps)
 

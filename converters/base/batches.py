@@ -8,6 +8,7 @@ from torch import Tensor
 from converters.base import occluders
 from converters.base.camera import degrade, recolour, sharpness
 from converters.base.dice import Dice, ramp
+from converters.base.expressions import BLINK
 from converters.base.samples import Samples
 from converters.base.views import grid_of, into_crop, look_up
 from edge.tracking.crop import CROP_PIXELS
@@ -19,6 +20,10 @@ _MIRRORED_MARKS = [
     45, 44, 43, 42, 47, 46, 39, 38, 37, 36, 41, 40,
     *range(54, 47, -1), *range(59, 54, -1), *range(64, 59, -1), 67, 66, 65,
 ]  # fmt: skip
+
+
+def _winking(samples: Samples) -> Tensor:
+    return ramp(samples.expression[:, BLINK].diff().abs()[:, 0], 0.6, 0.9)
 
 
 @dataclass(frozen=True)
@@ -41,19 +46,23 @@ class Batches:
         )
         # Photos with a rare expression are drawn more often, and so are sharp and frontal ones, whose labels are best.
         strong = ramp(photos.expression, 0.25, 0.7) * (photos.expression_trust > 0.25)
+        strong = torch.cat([strong, _winking(photos)[:, None]], 1)
         rarity = (strong / (strong.mean(0) + 0.004)).amax(1)
         self._odds = (0.4 + 0.6 * photos.shape_trust[:, 0]) * (1 + rarity / 8).sqrt()
         detail = torch.cat([sharpness(images) for images in torch.split(photos.image, 512)])
         self._odds *= (0.5 + detail.argsort().argsort() / len(detail)) * (1 + ramp(photos.pose[:, 0].abs(), 0.8, 0.4))
+        # So are the renders that stand in for real winks and puffs.
+        rare = _winking(renders).maximum(ramp(renders.expression[:, matching("cheekPuff")].amin(1), 0.4, 0.8))
+        self._render_odds = 1 + 1.5 * (rare * renders.photo_like).view(-1, 2).sum(1)
 
     def draw(self, size: int) -> Batch:
         def dice(share: float) -> Dice:
             return Dice(max(round(size * share), 1), self._device)
 
-        first_render = dice(0.23).below(len(self._renders) // 2) * 2
+        first_render = dice(0.215).pick(self._render_odds) * 2
         parts = [
             self._crop(self._photos[dice(0.21).pick(self._odds).repeat_interleave(2)]),
-            self._crop(self._grafts[dice(0.035).below(len(self._grafts)).repeat_interleave(2)]),
+            self._crop(self._grafts[dice(0.045).below(len(self._grafts)).repeat_interleave(2)]),
             self._crop(self._renders[torch.stack([first_render, first_render + 1], 1).flatten()]),
         ]
         faces = self.flip(Samples.join(parts))
@@ -69,7 +78,7 @@ class Batches:
         # A hidden mouth is taught as resting, not guessed at.
         faces.expression[rows, self._mouth] *= ramp(hidden[:, 48:].mean(1, keepdim=True), 0.9, 0.5)
         faces.expression_trust[rows] *= ramp(hidden[:, 36:48].mean(1, keepdim=True), 0.6, 0.2)
-        absent = [recolour(self._scene(dice(0.04).count)), self._misplaced(dice(0.01))]
+        absent = [recolour(self._scene(dice(0.06).count)), self._misplaced(dice(0.01))]
         inputs = degrade(torch.cat([image, *absent]))
         faces.image = inputs[: len(faces)]
         return Batch(faces, inputs[len(faces) :])
@@ -80,7 +89,8 @@ class Batches:
 
     def _scene(self, count: int) -> Tensor:
         dice = Dice(count, self._device)
-        view = torch.cat([dice.uniform(-0.5, 0.5, 2), dice.uniform(0.12, 1.1, 1), dice.normal(0.4, 1)], 1)
+        # Some are nearly blank and some run off the picture, or either would be taken for a sign of a face.
+        view = torch.cat([dice.uniform(-1, 1, 2), dice.uniform(0.2, 1.05, 1).square(), dice.normal(0.4, 1)], 1)
         return look_up(self._scenes[dice.below(len(self._scenes))] / 255, grid_of(view, CROP_PIXELS, CROP_PIXELS))
 
     def _misplaced(self, dice: Dice) -> Tensor:

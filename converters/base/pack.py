@@ -14,7 +14,7 @@ from converters.base.lettering import letter
 from firmware_bridge.common.channels import ARKIT
 
 PACKED_SIZE = 192
-# FairFace photos that show what the peer cannot see, as picked out by a vision model.
+# FairFace photos of what the peer misreads: tongues, puffed cheeks and winks. They are model-labelled.
 SPOTTED = Path(__file__).with_name("spotted.csv")
 _LETTERED = 8  # one scene in so many
 

@@ -52,7 +52,7 @@ def load_photos(folder: Path, model: Morphable, data: Path) -> Photos:
     expression = as_labels(labels, pose[:, 0])
     # The peer shares a wink between the eyes.
     lead = expression[:, BLINK] - expression[:, BLINK].flip(1)
-    expression[:, BLINK] += lead * ramp(lead.abs(), 0.15, 0.4) * ramp(pose[:, :1].abs(), 0.4, 0.2)
+    expression[:, BLINK] += lead * ramp(lead.abs(), 0.3, 0.55) * ramp(pose[:, :1].abs(), 0.4, 0.2)
     place[~found] = place.new_tensor(_UNKNOWN_PLACE)
     frontal = ramp(pose[:, :1].abs(), 1.1, 0.5).clamp(min=0.2)  # the peer's scores drift on turned faces
     trust = TRUST * frontal * found[:, None]

@@ -4,7 +4,6 @@ The network does not give texture and light, which would slow it. They are solve
 """
 
 from collections.abc import Collection
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -18,10 +17,18 @@ from converters.base.samples import IDENTITY_OUTPUTS, Samples
 from converters.base.views import grid_of
 
 WEIGHTS = {"landmark": 1.5, "pixel": 4.0, "perceptual": 3.0}  # each then pulls on a photo about as hard as labels do
-FEATURES = "microsoft/resnet-50"  # on Hugging Face; trained on ImageNet
+_FEATURES = "microsoft/resnet-50"  # on Hugging Face; trained on ImageNet
 _PIXELS = 64
 _TEXTURES = 24
 _INNER = slice(17, None)  # the jaw line's landmarks slide with the view
+
+
+def feature_network() -> torch.nn.Module:
+    """Downloaded on first use."""
+    from transformers import ResNetModel
+
+    network = ResNetModel.from_pretrained(_FEATURES)
+    return torch.nn.Sequential(network.embedder, *network.encoder.stages[:2]).eval().requires_grad_(False)
 
 
 class Reconstruction:
@@ -32,19 +39,13 @@ class Reconstruction:
         self._neutral, self._triangles = model.neutral[:count], model.triangles[(model.triangles < count).all(1)]
         self._identity = model.identity[:IDENTITY_OUTPUTS, :count].contiguous()
         self._deltas = model.expression[:, :count].contiguous()
+        self._features = feature_network() if "perceptual" in losses else None
         # Hair and background lie beyond this.
         self._bare = ((self._neutral[:, 2] > 6) & (self._neutral[:, 1] < 6.5)).float()
         skins = skins / skins[:, self._bare > 0].mean(1, keepdim=True) * self._bare[:, None]
         self._mean_skin = skins.mean(0)
         _, spread, axes = torch.pca_lowrank(skins.flatten(1), min(_TEXTURES, len(skins)))
         self._textures = (axes * spread / len(skins) ** 0.5).view(count, 3, -1)
-
-    @cached_property
-    def _features(self) -> torch.nn.Module:
-        from transformers import ResNetModel
-
-        network = ResNetModel.from_pretrained(FEATURES)
-        return torch.nn.Sequential(network.embedder, *network.encoder.stages[:2]).eval().requires_grad_(False)
 
     def __call__(self, outputs: dict[str, Tensor], photos: Samples) -> dict[str, Tensor]:
         """The photos are crops from 0 to 1. Of their labels, only the landmarks are used."""
@@ -54,7 +55,7 @@ class Reconstruction:
             photo = functional.interpolate(photos.image, _PIXELS, mode="area")
             drawn, face = self.draw(points, seen, photo)
             terms["pixel"] = ((drawn - photo).square().sum(1) + 1e-5).sqrt().mul(face[:, 0]).sum() / (face.sum() + 1)
-            if "perceptual" in self._losses:
+            if self._features:
                 ours, theirs = (self._features((image.flip(1) - 0.45) / 0.226) for image in (drawn, photo))
                 terms["perceptual"] = 1 - functional.cosine_similarity(ours.flatten(1), theirs.flatten(1)).mean()
         return {name: WEIGHTS[name] * terms[name] for name in self._losses}

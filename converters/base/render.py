@@ -164,4 +164,4 @@ def render_shards(renderer: Renderer, folder: Path, count: int) -> None:
         torch.manual_seed(items.start)
         return {name: column.numpy() for name, column in vars(renderer.render(len(items))).items()}
 
-    shards.fill(folder, count, RENDERS_IN_A_SHARD, make)
+    shards.fill(folder, count + count % 2, RENDERS_IN_A_SHARD, make)

@@ -24,13 +24,13 @@ _SCALE = {
     "jaw(Left|Right)": (0.0, 0.8, 0.2),
     # The peer is blind to these, but few photos show them.
     "jawForward|mouthClose|noseSneer|cheekSquint": (0.0, 1.0, 0.1),
-    "cheekPuff|tongueOut": (0.0, 1.0, 0.3),
+    "cheekPuff|tongueOut": (0.0, 1.0, 0.75),
 }
 # The peer's share in the label of a render that looks like a photo. The rest is the exact weight.
 _SAY = {
     "": (0.0,),
-    "brow|eyeSquint|eyeLookDown|mouth(?!Close)": (0.7,),
-    "eyeWide|eyeLook(In|Out|Up)|jawOpen|mouth(Funnel|Roll|Frown|Left|Right)": (0.4,),
+    "brow|eyeSquint|eyeLookDown|mouth(?!Close)": (0.85,),
+    "eyeWide|eyeLook(In|Out|Up)|jawOpen|mouth(Funnel|Roll|Frown|Left|Right)": (0.55,),
 }
 
 

@@ -83,7 +83,7 @@ class Workshop:
         else:
             renders = self._stored_renders()
         photos, chunk = self.photos.samples.to(self._device), 1024 if self._on_gpu else 16
-        count = len(photos) if self._on_gpu else len(photos) // 6 + 1
+        count = len(photos) if self._on_gpu else len(photos) // 4 + 1
         grafts = Samples.gather((graft_eyes(photos, chunk) for _ in range(0, count, chunk)), count)
         return Batches(photos, grafts, renders.to(self._device), self.scenes.to(self._device))
 

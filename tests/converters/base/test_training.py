@@ -272,7 +272,7 @@ def test_every_step_runs_from_the_command_line(work, data, tmp_path):
 
     assert "facewire base train" in run("quantize", "--count", "16").output
     for step in (
-        "render --count 8",
+        "render --count 7",
         "train base --minutes 0.01",
         "train detector --minutes 0.01",
         "quantize --count 16",
