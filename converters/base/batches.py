@@ -7,6 +7,7 @@ from torch import Tensor
 
 from converters.base import occluders
 from converters.base.camera import degrade, recolour, sharpness
+from converters.base.decoys import DECOY_SPAN
 from converters.base.dice import Dice, ramp
 from converters.base.expressions import BLINK
 from converters.base.samples import Samples
@@ -37,9 +38,9 @@ class Batch:
 
 
 class Batches:
-    def __init__(self, photos: Samples, grafts: Samples, renders: Samples, scenes: Tensor) -> None:
+    def __init__(self, photos: Samples, grafts: Samples, renders: Samples, scenes: Tensor, decoys: Tensor) -> None:
         self._photos, self._grafts, self._renders, self._scenes = photos, grafts, renders, scenes
-        self._device = scenes.device
+        self._decoys, self._device = decoys, scenes.device
         self._mirror, self._marks, self._mouth = (
             torch.tensor(index, device=self._device)
             for index in (MIRROR, _MIRRORED_MARKS, matching("jaw|mouth|tongue|cheekPuff"))
@@ -78,7 +79,7 @@ class Batches:
         # A hidden mouth is taught as resting, not guessed at.
         faces.expression[rows, self._mouth] *= ramp(hidden[:, 48:].mean(1, keepdim=True), 0.9, 0.5)
         faces.expression_trust[rows] *= ramp(hidden[:, 36:48].mean(1, keepdim=True), 0.6, 0.2)
-        absent = [recolour(self._scene(dice(0.06).count)), self._misplaced(dice(0.01))]
+        absent = [recolour(self._scene(dice(0.03).count)), self._decoy(dice(0.03)), self._misplaced(dice(0.01))]
         inputs = degrade(torch.cat([image, *absent]))
         faces.image = inputs[: len(faces)]
         return Batch(faces, inputs[len(faces) :])
@@ -92,6 +93,11 @@ class Batches:
         # Some are nearly blank and some run off the picture, or either would be taken for a sign of a face.
         view = torch.cat([dice.uniform(-1, 1, 2), dice.uniform(0.2, 1.05, 1).square(), dice.normal(0.4, 1)], 1)
         return look_up(self._scenes[dice.below(len(self._scenes))] / 255, grid_of(view, CROP_PIXELS, CROP_PIXELS))
+
+    def _decoy(self, dice: Dice) -> Tensor:
+        view = dice.normal(0.05, 4)
+        view[:, 2] += 1 / DECOY_SPAN
+        return look_up(self._decoys[dice.below(len(self._decoys))] / 255, grid_of(view, CROP_PIXELS, CROP_PIXELS))
 
     def _misplaced(self, dice: Dice) -> Tensor:
         """Parts of faces, on which a drifting crop must let go."""

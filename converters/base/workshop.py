@@ -12,6 +12,7 @@ from converters.base import shards
 from converters.base.batches import Batches
 from converters.base.camera import prepare
 from converters.base.collages import Collages, detector_loss
+from converters.base.decoys import find_decoys
 from converters.base.dice import Dice
 from converters.base.export import Loss, export, quantize
 from converters.base.fit import matching_vertices
@@ -85,7 +86,8 @@ class Workshop:
         photos, chunk = self.photos.samples.to(self._device), 1024 if self._on_gpu else 16
         count = len(photos) if self._on_gpu else len(photos) // 4 + 1
         grafts = Samples.gather((graft_eyes(photos, chunk) for _ in range(0, count, chunk)), count)
-        return Batches(photos, grafts, renders.to(self._device), self.scenes.to(self._device))
+        scenes, decoys = self.scenes.to(self._device), find_decoys(self.scenes).to(self._device)
+        return Batches(photos, grafts, renders.to(self._device), scenes, decoys)
 
     def _stored_renders(self) -> Samples:
         folder, labels = self._work / "rendered", self._work / "reread"
@@ -129,7 +131,9 @@ class Workshop:
         """
         torch.manual_seed(0)
         photos = self.photos.samples
-        batch = Batches(photos, graft_eyes(photos, 32), self.renderer.render(count // 4), self.scenes).draw(count)
+        batch = Batches(
+            photos, graft_eyes(photos, 32), self.renderer.render(count // 4), self.scenes, self.scenes
+        ).draw(count)
         collage = Collages(photos, self.scenes).draw(count // 8)
         for name, network, inputs in (
             ("base", base_network(), batch.faces.image),

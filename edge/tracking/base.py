@@ -7,8 +7,6 @@ from edge.tracking.crop import Crop, cut, prepare
 from edge.tracking.model import SHIPPED, Model
 from firmware_bridge.common.arrays import Floats, Image
 
-_LEVEL = 0.07  # radians; a level head reads this much too low, having been fitted to the peer's landmarks
-
 
 class Reading(NamedTuple):
     presence: float  # 0..1
@@ -35,6 +33,4 @@ class Base:
         yaw, pitch = result["pose"].tolist()
         presence = 1 / (1 + math.exp(-result["presence"].item()))
         place = crop.moved(*result["place"].tolist())
-        return Reading(
-            presence, result["expression"], result["identity"], yaw, pitch + _LEVEL, place, crop, result["landmarks"]
-        )
+        return Reading(presence, result["expression"], result["identity"], yaw, pitch, place, crop, result["landmarks"])

@@ -16,8 +16,9 @@ _RESTING = {
     "eyeLook": (0.0, 0.0),
     "jawOpen": (0.01, 0.15),
     "mouthSmile": (0.02, 0.3),
-    "mouth(Pucker|Shrug)": (0.03, 0.45),
-    "cheekPuff|tongueOut": (0.01, 0.2),
+    "mouth(Pucker|Shrug|Roll)": (0.03, 0.5),
+    "cheekPuff": (0.01, 0.5),
+    "tongueOut": (0.01, 0.2),
 }
 # While one of the first channels is beyond rest, the second say nothing about the neutral.
 _GESTURES = (
@@ -26,8 +27,9 @@ _GESTURES = (
     ("eyeBlink", "eye"),
 )
 # How far a resting channel may stray once the head is well turned from where its neutral was learned.
-_TURN_SLACK = {"": 0.05, "brow|eyeSquint|eyeWide": 0.25, "eyeLook|eyeBlink|jawOpen|mouthSmile": 0.0}
+_TURN_SLACK = {"": 0.05, "brow|eyeSquint|eyeWide|cheekSquint": 0.25, "eyeLook|jawOpen|mouthSmile": 0.0}
 _WELL_TURNED = 0.35  # radians
+_SWING_SECONDS = 2.0  # the slack fades over this, since a head swinging past the middle is read no better
 _PRIOR_SECONDS = 0.02  # the weight of the prior, as seconds of evidence
 _SETTLE_SECONDS = 0.7  # until then every resting frame counts in full
 _MEMORY_SECONDS = 20.0
@@ -116,7 +118,7 @@ class Calibration:
     def __init__(self, profile: Floats | None = None) -> None:
         self._state, self._learning = _NEW_VISITOR.copy(), profile is None
         self._output = self._state[_OUTPUT]
-        self._usual_yaw = self._seconds = 0.0
+        self._usual_yaw = self._seconds = self._turned = 0.0
         if profile is not None:
             self._state[_NEUTRAL] = profile
 
@@ -125,6 +127,7 @@ class Calibration:
         self._seconds = min(self._seconds + elapsed, _MEMORY_SECONDS)
         self._usual_yaw += (yaw - self._usual_yaw) * elapsed / self._seconds
         turned = min(abs(yaw - self._usual_yaw) / _WELL_TURNED, 1.0)
-        _step(expression, self._state, elapsed, turned, confident, self._learning)
+        self._turned = max(turned, self._turned - elapsed / _SWING_SECONDS)
+        _step(expression, self._state, elapsed, self._turned, confident, self._learning)
         calibrated: Floats = self._output.copy()
         return calibrated

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 from converters.base import camera, export, shards
 from converters.base.batches import Batches
+from converters.base.decoys import find_decoys
 from converters.base.dice import Dice
 from converters.base.echoes import Echoes
 from converters.base.expressions import draw_expressions
@@ -99,7 +100,7 @@ def workshop(work, data):
 def batches(workshop):
     torch.manual_seed(0)
     renders, photos = workshop.renderer.render(96), workshop.photos.samples
-    return Batches(photos, graft_eyes(photos, 32), renders, workshop.scenes)
+    return Batches(photos, graft_eyes(photos, 32), renders, workshop.scenes, find_decoys(workshop.scenes))
 
 
 def test_the_nearer_triangle_wins_and_corners_are_shared_out():
@@ -139,6 +140,10 @@ def test_another_makers_shapes_land_on_the_same_part_of_the_face(work, model):
     for name in ("mouthSmileLeft", "browInnerUpRight", "mouthLowerDownLeft", "mouthUpperUpRight", "mouthLeft"):
         assert 0.5 < likeness[EXPRESSIONS.index(name)] < 0.98, name
     assert torch.equal(own[matching("eye|jaw")], borrowed[matching("eye|jaw")])
+
+
+def test_decoys_are_the_pieces_that_pass_for_faces(workshop):
+    assert len(find_decoys(workshop.photos.samples.image[:10])) > 10 > len(find_decoys(workshop.scenes[:3] * 0))
 
 
 def test_a_folder_that_is_not_vitruvian_is_refused(tmp_path):

@@ -115,3 +115,11 @@ def test_a_turn_of_the_head_forgives_a_drift_of_the_brows_but_not_a_raise():
     assert calibration.step(drifted, 1 / 30, confident=True, yaw=0.3)[brow] > 0.15
     assert calibration.step(drifted, 1 / 30, confident=True, yaw=-0.2)[brow] == 0
     assert calibration.step(raised, 1 / 30, confident=True, yaw=-0.2)[brow] > 0.8
+    back = [calibration.step(drifted, 1 / 30, confident=True, yaw=0.3)[brow] for _ in range(70)]
+    assert back[5] == 0 and back[-1] > 0.12
+
+
+def test_full_cheeks_are_learned_as_rest_and_can_still_puff():
+    calibration = Calibration()
+    assert max(hold(calibration, face(cheekPuff=0.35), 3).values()) < 0.03
+    assert hold(calibration, face(cheekPuff=0.9), 5)["cheekPuffLeft"] > 0.7
