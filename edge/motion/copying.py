@@ -52,7 +52,7 @@ class Copier:
         self._stepped = now
         if now > self.until and self._presence.target:
             self._presence.aim(0.0, self.until, _FADE_OUT)
-        level *= min(self._presence.at(now), 1.0) * self.source.weight
+        level *= self._presence.share(now) * self.source.weight
         share = (now - self._blend[0]) / self._blend[1]
         self._shown = self._latest
         if share < 1:

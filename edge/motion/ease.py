@@ -2,6 +2,7 @@
 
 import math
 
+_ARRIVED = 10.0  # rate × time
 _SETTLE = 4.744  # rate × time at which a critically damped spring has gone 95% of the way
 
 
@@ -12,11 +13,17 @@ class Ease:
 
     def at(self, now: float) -> float:
         phase = (now - self._since) * self._rate
-        if phase > 10:
+        if phase > _ARRIVED:
             return self.target
         if phase <= 0:
             return self.target + self._offset
         return self.target + (self._offset + self._slope * phase) * math.exp(-phase)
+
+    def share(self, now: float) -> float:
+        """For targets from 0 to 1, which the glide may overshoot."""
+        if (now - self._since) * self._rate > _ARRIVED:
+            return self.target
+        return min(max(self.at(now), 0.0), 1.0)
 
     def aim(self, target: float, now: float, seconds: float) -> None:
         """Go 95% of the way in `seconds`, from the present value and speed."""

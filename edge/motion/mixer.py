@@ -107,9 +107,9 @@ class Mixer:
         found = now <= self._copier.until
         if not found:
             self.visits.miss(now)
-        copying = min(max(self._copying.at(now), 0.0), 1.0)
+        copying = self._copying.share(now)
         copied, idle, active = self._copier.step(now, copying), self._idle_layer(now, found, copying), found
-        if self._directed:
+        if directed := self._directed:
             lips = self._voice.step(now)  # first, as an utterance may bring an emotion
             looks = self._attention.look.step(now), self._gaze.step(now)
             layers = Layers(copied, idle, self._emotions.step(now), *looks, self._overrides.step(now), lips)
@@ -117,9 +117,10 @@ class Mixer:
             active, self._directed = found or held, held or any(layers[2:])
         else:
             layers = Layers(copied, idle)
-        expression, self._head, position = split(layers.flatten())
-        events = tuple(self._events)
-        self._events.clear()
+        alone = idle is None and not directed
+        expression, self._head, position = split(copied if alone and copied is not None else layers.flatten())
+        if events := tuple(self._events):
+            self._events.clear()
         return Motion(expression, self._head, position, found, active, events, layers)
 
     def _idle_layer(self, now: float, found: bool, copying: float) -> Floats | None:
@@ -132,7 +133,7 @@ class Mixer:
             self._idling.aim(0.0, now, FADE_IN)
         elif now >= max(self._started, self._copier.until) + settings.after:
             self._idling.aim(1.0, now, settings.fade)
-        level = max(min(self._idling.at(now), 1.0), 1 - copying)
+        level = max(self._idling.share(now), 1 - copying)
         if self._uncopied is not None:  # what the camera leaves alone keeps idling
             return self._idle.at(now) * (level + (1 - level) * self._uncopied)
         if not level:
