@@ -24,6 +24,8 @@ def plausible_expressions(count: int, random: np.random.Generator) -> Floats:
     odds[:, _MAIN] = 0.25
     mixes = random.random(shape) ** 1.5 * (random.random(shape) < odds)
     mixes[:, matching("eyeBlink")] *= 1.6  # most blinks go all the way
+    for beside in ("eyeLookDown", "eyeSquint"):  # shut lids also read as these
+        mixes[:, matching(beside)] += mixes[:, matching("eyeBlink")] * random.uniform(-0.5, 0.7, (count, 1)).clip(0)
     mixes = np.where(random.random((count, 1)) < 0.8, np.maximum(mixes, mixes[:, MIRROR]), mixes)
     return (mixes + random.normal(0, 0.02, shape)).clip(0, 1).astype(np.float32)
 

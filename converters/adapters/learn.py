@@ -7,7 +7,7 @@ import numpy as np
 from converters.adapters.anchors import anchors
 from converters.adapters.examples import Examples
 from converters.adapters.network import Network
-from converters.adapters.scores import DRIVABLE, correlations
+from converters.adapters.scores import DRIVABLE, STRONG, correlations
 from converters.adapters.train import Design, Wiring, train
 from edge.tracking.space import EXPRESSIONS, MIRROR, matching
 from firmware_bridge.common.arrays import Floats, Ints
@@ -15,6 +15,7 @@ from firmware_bridge.common.arrays import Floats, Ints
 _MOST_STEPS = 14_000
 _ANCHOR_SHARE = 0.5
 _HAZE = 0.08  # MSE hedges with a little of every likely shape; this much is taken off
+_WEAK_HAZE = 0.16  # from a weak shape, which would otherwise twitch with its neighbours
 _JAW = EXPRESSIONS.index("jawOpen")
 _SHUTS = 0.4  # the least blink that a lid's shape reads as
 _CHIN_GAIN = 1.7  # speech opens a mouth further than the base reads
@@ -41,7 +42,7 @@ def learn(
     extra = anchors(training, kept, shut, round(_ANCHOR_SHARE * len(training.weights) / 2), seed, wiring)
     extra = _with_mirror_images(extra._replace(weights=extra.weights + _HAZE * (extra.weights > 0.01)), mirrors)
     both = training.joined(extra)
-    weights, haze = both.weights[:, kept], np.full(len(kept), _HAZE, np.float32)
+    weights, haze = both.weights[:, kept], np.where(scores[kept] < STRONG, _WEAK_HAZE, _HAZE).astype(np.float32)
     for lid, blinks in lids.items():
         # Several shapes narrow an eye. The lid's own adds whatever they leave of the blink.
         closings = effects[:, blinks].mean(axis=1).clip(0) / effects[lid, blinks].mean()
