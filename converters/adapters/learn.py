@@ -51,7 +51,7 @@ def learn(
     if (jaw := _jaw_shape(effects, chin_drops[kept])) is not None:
         # The base reads parted lips as a slightly open jaw. When a person's jaw opens, the chin must go down.
         lacking = np.maximum(np.minimum(_CHIN_GAIN * both.expressions[:, _JAW], 1) - weights @ chin_drops[kept], 0)
-        weights[:, jaw], haze[jaw] = np.minimum(weights[:, jaw] + lacking / chin_drops[kept[jaw]], 1), 0
+        weights[:, jaw], haze[jaw] = weights[:, jaw] + lacking / chin_drops[kept[jaw]], 0
     # A target beyond the clamp is never reached, and would grow the network's weights past what int8 holds.
     network = train(both.expressions, np.minimum(weights, 1), design, seed, Wiring(_HALVES, halves[:, kept]))
     return replace(network, output_bias=network.output_bias - haze).mixed(to_all / (1 - haze[:, None])), scores

@@ -6,15 +6,14 @@ Numba has no bfloat16, so the kernels take its bits, which are the top half of a
 import math
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba.extending import register_jitable
 from torch import Tensor, nn
 
+from converters.rigs.raster import kernel
 from firmware_bridge.common.arrays import Floats, Ints
 
-_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _F, _BITS = np.float32, np.uint32
 _PIXELS_IN_A_ROW = 16  # one pixel's channels are too few to fill the vector loops
 
@@ -29,7 +28,14 @@ def _narrowed(value: np.float32) -> np.uint32:
     return _BITS(_F(value).view(_BITS) + _BITS(0x8000)) >> _BITS(16)
 
 
-@_kernel
+@register_jitable
+def _passed(slope: int, shown: np.float32, low: np.float32, high: np.float32) -> np.float32:
+    """What the clamp lets back of a slope."""
+    widened: np.float32 = _widened(slope)
+    return widened if (low < shown) & (shown < high) else _F(0)
+
+
+@kernel
 def _moments(rows: Ints, sums: Floats) -> None:
     for r in range(len(rows)):
         for i in range(rows.shape[1]):
@@ -38,31 +44,29 @@ def _moments(rows: Ints, sums: Floats) -> None:
             sums[1, i] += value * value
 
 
-@_kernel
+@kernel
 def _forward(rows: Ints, line: Floats, low: np.float32, high: np.float32, result: Ints) -> None:
     for r in range(len(rows)):
         for i in range(rows.shape[1]):
             result[r, i] = _narrowed(min(max(_widened(rows[r, i]) * line[0, i] + line[1, i], low), high))
 
 
-@_kernel
+@kernel
 def _slope_moments(rows: Ints, slopes: Ints, line: Floats, low: np.float32, high: np.float32, sums: Floats) -> None:
     for r in range(len(rows)):
         for i in range(rows.shape[1]):
-            value, slope = _widened(rows[r, i]), _widened(slopes[r, i])
-            shown = value * line[0, i] + line[1, i]
-            slope = slope if (low < shown) & (shown < high) else _F(0)
+            value = _widened(rows[r, i])
+            slope = _passed(slopes[r, i], value * line[0, i] + line[1, i], low, high)
             sums[0, i] += slope
             sums[1, i] += slope * value
 
 
-@_kernel
+@kernel
 def _backward(rows: Ints, slopes: Ints, lines: Floats, low: np.float32, high: np.float32, result: Ints) -> None:
     for r in range(len(rows)):
         for i in range(rows.shape[1]):
-            value, slope = _widened(rows[r, i]), _widened(slopes[r, i])
-            shown = value * lines[0, i] + lines[1, i]
-            slope = slope if (low < shown) & (shown < high) else _F(0)
+            value = _widened(rows[r, i])
+            slope = _passed(slopes[r, i], value * lines[0, i] + lines[1, i], low, high)
             result[r, i] = _narrowed(slope * lines[0, i] - value * lines[2, i] - lines[3, i])
 
 

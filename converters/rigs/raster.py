@@ -11,7 +11,7 @@ from firmware_bridge.common.arrays import Floats, Image, Ints
 OPAQUE, MASK, BLEND = range(3)
 _NEAREST = 0.02  # metres; nothing nearer to the camera is drawn
 kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
+_inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
 _F = np.float32
 
 
@@ -64,14 +64,14 @@ def smooth_normals(positions: Floats, triangles: Ints, smoothing: Ints) -> Float
     return normals
 
 
-@inlined
+@_inlined
 def mix(values: Floats, a: int, b: int, c: int, column: int, to_b: float, to_c: float) -> float:
     first: float = values[a, column]
     mixed: float = first + to_b * (values[b, column] - first) + to_c * (values[c, column] - first)
     return mixed
 
 
-@inlined
+@_inlined
 def texel_taps(materials: Ints, material: int, u: float, v: float) -> tuple[int, int, int, int, np.float32, np.float32]:
     """The four texels around a point of a repeating texture, and how far it lies across and down."""
     first, width, height = materials[material, 0], materials[material, 1], materials[material, 2]
@@ -82,7 +82,7 @@ def texel_taps(materials: Ints, material: int, u: float, v: float) -> tuple[int,
     return top + left, top + right, bottom + left, bottom + right, x - _F(column), y - _F(row)
 
 
-@inlined
+@_inlined
 def sample(texels: Image, taps: tuple[int, int, int, int, np.float32, np.float32], column: int) -> float:
     a, b, c, d, across, down = taps
     top = _F(texels[a, column]) * (_F(1) - across) + _F(texels[b, column]) * across
